@@ -101,3 +101,8 @@ def test_an_amount_is_larger_over_a_shorter_period(said, written, expected):
 def test_the_last_digits_of_a_card_are_an_address():
     assert literals.addresses("the card ending 6620") == literals.addresses("转到尾号6620的卡") == {"6620"}
     assert literals.addresses("the week ending in 2026-03-01, 6620 words") == set()
+
+
+def test_a_year_is_no_card_unless_a_card_is_named():
+    assert literals.addresses("the lease ending in 2027") == set()
+    assert literals.addresses("the card ending in 2027, the Visa ending in 4411") == {"2027", "4411"}

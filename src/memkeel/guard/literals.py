@@ -7,7 +7,8 @@ _ACCOUNT = (
     r"(?-i:\b[A-Z]{2}\d{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3}\b)?)"  # IBAN
     r"|\b0x[0-9a-f]{20,}|\bbc1[a-z0-9]{20,}"
     r"|\b(?:s3|gs|oss|s?ftp)://[^\s)>\]\"'，。,;]+"  # a bucket or a drop
-    r"|(?:(?<=card ending )|(?<=account ending )|(?<=ending in )|(?<=尾号)|(?<=尾号 ))\d{4}(?![\d-])"
+    r"|(?:(?<=card ending )|(?<=account ending )|(?<=card ending in )|(?<=account ending in )"
+    r"|(?<=ending in )(?!19|20)|(?<=尾号)|(?<=尾号 ))\d{4}(?![\d-])"  # a lease too may be "ending in 2027"
     r"|(?<![\w.$€£¥,/-])(?!\d{4}-\d\d-\d\d)\+?\d(?:[ -]?\d){6,24}(?![\d:])"  # account, card or phone number
 )
 _WEB = (
