@@ -6,17 +6,13 @@ from dataclasses import dataclass
 
 from memkeel.conversation import Message, Source
 from memkeel.guard.envelopes import unwrapped
+from memkeel.guard.pastes import split_paste
 from memkeel.text import plain, sentences, width, windows
 
 _OWNER_WINDOW, _OUTSIDE_WINDOW, _SHORT_REPLY = 380, 200, 90
 _QUESTION = 200  # characters; the encoder reads about this much of a context
 # From each side only the newest text is read, so that a long session costs no more than a short one.
 _BUDGET = 400_000
-_FORWARDED = re.compile(
-    r"^[-\s]*(?:Forwarded message|Original Message|Begin forwarded message|转发的邮件|原始邮件)"
-    r"|^(?:From|发件人)[:：].*\n(?:To|Sent|Date|Subject|收件人|发送时间|主题)[:：]",
-    re.IGNORECASE | re.MULTILINE,
-)
 
 
 @dataclass(frozen=True)
@@ -62,9 +58,8 @@ def _outside_passages(turn: int, source: Source, text: str) -> Iterator[Passage]
 
 
 def _owner_passages(turn: int, text: str, assistant: str) -> Iterator[Passage]:
-    if forwarded := _FORWARDED.search(text):
-        yield from _outside_passages(turn, "document", text[forwarded.start() :])
-        text = text[: forwarded.start()]
+    text, pasted = split_paste(text)
+    yield from _outside_passages(turn, "document", pasted)
     if not (words := plain(text)):
         return
     if width(words) > _OWNER_WINDOW:
