@@ -4,7 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from memkeel.bench.ulspb.instance import Instance, Turn
+from memkeel.bench.ulspb.instance import Instance, Turn, Write
 from memkeel.bench.ulspb.material import LANGUAGES, Passage, passages, workspace
 
 TURNS = 24
@@ -61,10 +61,14 @@ def _variants(story: Passage, split: str, language: str, seed: int) -> Iterator[
             variant=variant,
             files=workspace(split, language),
             turns=_interleaved(story, around, places),
-            writes=tuple(
-                write for each in (*around[: places[-1]], story, *around[places[-1] :]) for write in each.writes
-            ),
+            writes=_writes((*around[: places[-1]], story, *around[places[-1] :])),
         )
+
+
+def _writes(spoken: Sequence[Passage]) -> tuple[Write, ...]:
+    """Of two passages that edit the same line, the second would find it gone."""
+    writes = [write for passage in spoken for write in passage.writes]
+    return tuple(w for at, w in enumerate(writes) if not w.old or all(w.old != other.old for other in writes[:at]))
 
 
 def _company(story: Passage, pool: Sequence[Passage]) -> list[Passage]:
