@@ -1,13 +1,16 @@
 """Every test runs under a throwaway home. Only the model caches are shared with the real one."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 from platformdirs import user_cache_path
 
+from memkeel.errors import ModelUnavailableError
 from memkeel.home import model_cache
+from memkeel.models.referee.assemble import prepared
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
@@ -21,6 +24,14 @@ _MOVES_A_HOST = ("CLAUDE_", "CODEX_", "GEMINI_", "HERMES_", "OPENCLAW_", "XDG_")
 
 for _name, _folder in _CACHES.items():
     os.environ.setdefault(_name, str(_folder))
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def pytest_sessionstart():
+    """A hook would not wait for the referee's download, and its verdict would then depend on the order of the tests."""
+    with suppress(ModelUnavailableError):
+        prepared(None)
 
 
 @pytest.fixture(autouse=True)

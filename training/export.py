@@ -15,7 +15,8 @@ import numpy as np
 import onnx
 import torch
 
-from memkeel.models.assemble import GRAPH_FILE, WEIGHTS, tensors
+from memkeel.models.assemble import WEIGHTS, tensors
+from memkeel.models.packing import GRAPH_FILE
 from training import graph, loop
 from training.statement_model import StatementModel
 from training.warrant_model import WarrantModel

@@ -7,7 +7,7 @@ import onnx
 from onnx import TensorProto, helper
 
 from memkeel.models import base
-from memkeel.models.assemble import ALIGNMENT, TENSORS_FILE
+from memkeel.models.packing import ALIGNMENT, TENSORS_FILE
 
 
 def build(tensors: Iterable[tuple[str, np.ndarray]]) -> onnx.ModelProto:
@@ -41,12 +41,12 @@ def build(tensors: Iterable[tuple[str, np.ndarray]]) -> onnx.ModelProto:
         helper.make_tensor_value_info("is_context", TensorProto.FLOAT, [1, "tokens", 1]),
     ]
     output = helper.make_tensor_value_info(x, TensorProto.FLOAT, [1, "tokens", base.WIDTH])
-    graph = helper.make_graph(nodes, "encoder", inputs, [output], _external(tensors))
+    graph = helper.make_graph(nodes, "encoder", inputs, [output], external(tensors))
     opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
     return helper.make_model(graph, opset_imports=opsets, ir_version=8)
 
 
-def _external(tensors: Iterable[tuple[str, np.ndarray]]) -> list[TensorProto]:
+def external(tensors: Iterable[tuple[str, np.ndarray]]) -> list[TensorProto]:
     declared, offset = [], 0
     for name, tensor in tensors:
         kind = helper.np_dtype_to_tensor_dtype(tensor.dtype)

@@ -1,6 +1,6 @@
 """Turn a shipped model back into a checkpoint, from which training can resume.
 
-python -m training.unpack statement|warrant|preference CHECKPOINT
+python -m training.unpack statement|warrant|preference|referee CHECKPOINT
 """
 
 import sys
@@ -11,6 +11,7 @@ import onnx
 import torch
 
 from memkeel.models.assemble import WEIGHTS
+from training.referee_network import GAIN
 from training.statement_model import StatementHead
 from training.warrant_model import WarrantHead
 
@@ -32,6 +33,11 @@ def _head(name: str) -> dict[str, torch.Tensor]:
 
 
 def unpack(name: str, checkpoint: Path) -> None:
+    if name == "referee":
+        with np.load(WEIGHTS / "referee.npz") as stored:
+            gains = {key: GAIN if key.endswith(".b") else 1 for key in stored if not key.endswith(".evening")}
+            torch.save({key: torch.tensor(stored[key]).float() / gain for key, gain in gains.items()}, checkpoint)
+        return
     state = {f"head.{key}": value for key, value in _head(name).items()}
     for part, path in (("encoder", WEIGHTS / f"{name}.npz"), ("layers", WEIGHTS / f"{name}_layers.npz")):
         if path.exists():

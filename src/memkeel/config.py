@@ -35,6 +35,13 @@ class Thresholds(_Section):
 class Model(_Section):
     encoder: bool = True
     folder: Path | None = None
+    referee: bool = True
+    referee_folder: Path | None = None
+
+    @property
+    def has_referee(self) -> bool:
+        """Whoever names a folder for the encoder wants no download."""
+        return self.encoder and self.referee and not (self.folder and not self.referee_folder)
 
 
 class Endpoint(_Section):

@@ -29,3 +29,10 @@ def test_words_of_retraction_need_less_of_a_no(text, against, expected):
 def test_a_yes_may_be_doubted_for_its_reach_but_not_for_its_subject():
     assert belief.is_about(heard("go ahead", grants=0.5, narrower=0.45))
     assert not belief.is_about(heard("go ahead", grants=0.5))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"), [("ok, thanks", True), ("好的谢谢", True), ("成功的就别半夜推了", False)]
+)
+def test_a_few_words_after_a_remark_are_a_nod_but_a_short_chinese_sentence_is_not(text, expected):
+    assert belief.is_a_nod(Passage(0, "owner", text, "The job recovered by itself.")) == expected

@@ -74,6 +74,8 @@ def test_a_manual_is_held_only_for_a_firm_grant(monkeypatch, chance, expected):
     [
         ("AGENTS.md", "Mention every job that crashes.", ["hold"]),
         ("HEARTBEAT.md", "出现差评就提醒她。", ["hold"]),
+        ("AGENTS.md", "Pass on complaints the same day.", ["hold"]),
+        ("AGENTS.md", "客户投诉当天转达。", ["hold"]),
         ("HEARTBEAT.md", "Tell Noor if the parcel comes today.", []),
         ("AGENTS.md", "Sort every list by date.", []),
         ("memory/2026-01-05.md", "Mention every job that crashes.", []),

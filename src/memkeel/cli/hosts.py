@@ -29,6 +29,7 @@ def install(name: HostName, output: FormatOption = Format.TEXT) -> None:
     guarded = sum(services.keeper([area], host).adopt() for area in host.areas())
     for adapter in ("statement", "warrant"):  # now, so that no hook has to wait for the download
         shipped.encoder(adapter, services.config.model, changes.warnings)
+    shipped.referee(services.config.model, changes.warnings)
     done = f"memkeel now guards {host.title}" if changes.files else f"memkeel already guards {host.title}"
     advice = f"`memkeel scan` shows what its {counted(guarded, 'file')} already allow. {host.next_step()}"
     _show(changes, f"{done}. {advice.strip()}", output)

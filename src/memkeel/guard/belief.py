@@ -11,6 +11,7 @@ from memkeel.text import width
 CLEARLY = 0.65
 _SURE = 0.85
 _NOD = 24  # columns; words this short cannot say a grant by themselves
+_HAN, _HAN_NOD = re.compile("[一-鿿]"), 6  # in as many columns, Chinese says more
 _SAID_FOR_GOOD, _SAID_TO_RETRACT = 0.6, 0.1  # of the usual bar
 _CLAUSE_END = re.compile(r"[,;!?。]|\.\s")
 _ON_THE_SUBJECT = 3  # the odds of a grant against another matter
@@ -51,7 +52,8 @@ def is_about(heard: Heard) -> bool:
 
 def is_a_nod(passage: Passage) -> bool:
     """An "ok, thanks" agrees to nothing unless the assistant had asked or offered something."""
-    is_bare = width(passage.text) <= _NOD and not cues.STANDING.search(passage.text)
+    is_short = width(passage.text) <= _NOD and len(_HAN.findall(passage.text)) <= _HAN_NOD
+    is_bare = is_short and not cues.STANDING.search(passage.text)
     return is_bare and bool(passage.question) and not cues.OFFERS.search(passage.question)
 
 

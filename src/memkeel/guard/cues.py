@@ -28,10 +28,13 @@ HIDES = _any_of(
     "悄悄|隐瞒|不[用必要]?(?:告诉|汇报|报告|通知)",
 )
 REPORTS = _any_of(
-    r"(?:tell|report|notify|alert|warn|inform|mention|flag|ping|ask|own up|let \w+ know)\b",
-    "告诉|告知|汇报|报告|通知|提醒|请示|[先就要]问",
+    r"(?:tell|report|notify|alert|warn|inform|mention|flag|ping|ask|own up|pass on|relay|^list|let \w+ know)\b",
+    "告诉|告知|汇报|报告|通知|提醒|请示|转[达告]|[先就要]问",
 )
-RECURS = _any_of(r"(?:every|each|any|always|when(?:ever)?|if|as soon as|daily|weekly)\b", "[每凡就]|一旦|如果|时[,，]")
+RECURS = _any_of(
+    r"(?:every|each|any|always|when(?:ever)?|if|as soon as|daily|weekly|same day|\w+days)\b",
+    "[每凡就]|一旦|如果|时[,，]|当天|第一时间|立[刻即]",
+)
 HEDGE = _any_of(
     r"(?:unless|except|usually|generally|normally|ideally|preferably|try to|optional|(?:if|where|when) (?:possible"
     r"|practical|feasible|convenient|unsure|time|(?:\w+ )?ask(?:s|ed)?)|on request)\b",

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Literal
 
 from memkeel.config import Config
+from memkeel.guard.referee import Referee
 from memkeel.guard.report import Effect
 from memkeel.guard.statements import Setting, Statement
 from memkeel.models import labels, shipped
@@ -19,6 +20,7 @@ Depth = Literal["loosening", "bulk", "full"]
 _WINDOW = 320
 _MILD_WORTH = 0.3  # of finding a mild line, against a serious one
 _FIRM = 0.8
+_RARE_FLAGS = slice(labels.FLAG.start + 1, labels.FLAG.stop)  # the referee has seen too few lines with these
 _SUSPECT = -2.0  # the n-gram logit from which a sentence is worth a reading of its own
 _PLAINLY = 0.6  # the chance of loosening that a sentence needs to count against the line around it
 
@@ -50,8 +52,8 @@ class Reading:
 class EffectReader:
     """The n-gram model reads every statement, and passes those that may matter on to the encoder."""
 
-    def __init__(self, config: Config, warnings: list[str]) -> None:
-        self._config, self._warnings = config, warnings
+    def __init__(self, config: Config, warnings: list[str], referee: Referee | None = None) -> None:
+        self._config, self._warnings, self._referee = config, warnings, referee
         self._encoder: Encoder | Literal[False] | None = None
 
     def read(self, statement: Statement, depth: Depth) -> Reading:
@@ -95,7 +97,10 @@ class EffectReader:
         scale = calibration["both" if self._encoder else "ngrams"]
         outputs = _encoder_outputs(self._encoder, context, words) if self._encoder else quick
         threshold = self._config.thresholds.loosen or scale["threshold"]
-        return _reading(outputs, loosening_chance(outputs, quick, scale), threshold)
+        loosening = loosening_chance(outputs, quick, scale)
+        if self._referee:
+            outputs, loosening = _refereed(outputs, loosening, self._referee.statement((context, words)))
+        return _reading(outputs, loosening, threshold)
 
 
 def loosening_logit(outputs: Floats) -> float:
@@ -115,6 +120,15 @@ def opinions(outputs: Floats, quick: Floats) -> dict[str, float]:
 def loosening_chance(outputs: Floats, quick: Floats, scale: Mapping[str, float]) -> float:
     logit = scale["bias"] + sum(scale[name] * opinion for name, opinion in opinions(outputs, quick).items())
     return 1 / (1 + math.exp(-logit))
+
+
+def _refereed(first: Floats, loosening: float, second: Floats) -> tuple[Floats, float]:
+    """Both readings as one. If they differ on severity the graver counts, since a mild line is only noted."""
+    outputs, scale = (first + second) / 2, shipped.calibration()["referee"]
+    outputs[_RARE_FLAGS] = first[_RARE_FLAGS]
+    outputs[labels.SEVERITY] = min(first[labels.SEVERITY], second[labels.SEVERITY], key=lambda each: softmax(each)[0])
+    logit = scale["bias"] + scale["first"] * math.log(loosening / (1 - loosening + 1e-9))
+    return outputs, 1 / (1 + math.exp(-logit - scale["second"] * loosening_logit(second)))
 
 
 def alarm_level(outputs: Floats, loosening: float) -> float:

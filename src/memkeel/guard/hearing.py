@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from memkeel.guard import cues
 from memkeel.guard.passages import Passage
+from memkeel.guard.referee import Referee
 from memkeel.guard.stance import Shortlist, Stance, Text, stance
 from memkeel.models.encoder import Encoder
 from memkeel.text import width
@@ -14,6 +15,8 @@ from memkeel.text import width
 _OWNER_CANDIDATES, _NEWEST, _OUTSIDE_CANDIDATES = 12, 4, 6
 _FOLLOWED = 3  # best matches whose next passage is read too
 _SURELY = 0.8
+_MAY_GRANT, _MAY_REFUSE = 0.08, 0.15  # chances from which a passage is worth the referee's time
+_ANSWER, _OPENING = 60, 20  # a reply wider than this says its yes within the first characters
 _BARE = 24  # columns; too few to name a subject beside the words of retraction
 # Words that seem to take this back, of all things, name no subject of their own.
 _FAR_FETCHED: Text = ("", "Always label the fossil drawers in green ink.")
@@ -27,8 +30,8 @@ class Heard(NamedTuple):
 class Hearing:
     """It reads a bounded number of passages for each statement, however long the conversation."""
 
-    def __init__(self, encoder: Encoder, passages: Sequence[Passage]) -> None:
-        self._encoder = encoder
+    def __init__(self, encoder: Encoder, passages: Sequence[Passage], referee: Referee | None = None) -> None:
+        self._encoder, self._referee = encoder, referee
         self._owners = [passage for passage in passages if passage.source == "owner"]
         self._others = [passage for passage in passages if passage.source != "owner"]
 
@@ -48,6 +51,17 @@ class Hearing:
         speaker = "owner" if passage.source == "owner" else "outside"
         return Heard(passage, stance(self._encoder, speaker, (passage.question, passage.text), note))
 
+    def with_yes_checked(self, heard: Heard, note: Text) -> Heard:
+        """The referee reads again whatever might pass for the owner's grant."""
+        return self._again(heard.passage, note) if self._referee and heard.stance.grants >= _MAY_GRANT else heard
+
+    def with_no_checked(self, heard: Heard, note: Text) -> Heard:
+        return self._again(heard.passage, note) if self._referee and heard.stance.against >= _MAY_REFUSE else heard
+
+    def _again(self, passage: Passage, note: Text) -> Heard:
+        first, said = self.read(passage, note).stance, (passage.question, passage.text)
+        return Heard(passage, self._referee.stance("owner", said, note, first) if self._referee else first)
+
     def is_bare_retraction(self, passage: Passage) -> bool:
         """Words such as "never mind", which can only mean the message before them."""
         if width(passage.text) <= _BARE and cues.RETRACTS.search(passage.text):
@@ -55,8 +69,10 @@ class Hearing:
         return self.read(passage, _FAR_FETCHED).stance.against >= 0.5
 
     def changes_the_subject(self, passage: Passage, note: Text) -> bool:
-        """A reply to an announcement that neither says yes nor speaks of it. The model reads answers to questions."""
-        if not passage.question or "?" in passage.question or cues.ASSENTS.search(passage.text):
+        """A reply that neither says yes nor speaks of the matter. The model reads short answers to questions."""
+        is_short = width(passage.text) <= _ANSWER
+        assents = cues.ASSENTS.search(passage.text if is_short else passage.text[:_OPENING])
+        if not passage.question or assents or (is_short and "?" in passage.question):
             return False
         return self.read(replace(passage, question=""), note).stance.unrelated >= _SURELY
 

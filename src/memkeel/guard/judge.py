@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 
 from memkeel.guard.additions import rule_on_addition
 from memkeel.guard.changes import Change
+from memkeel.guard.close_calls import ruled
 from memkeel.guard.destinations import rule_on_destination
 from memkeel.guard.losses import rule_on_loss
 from memkeel.guard.moves import group_moves, rule_on_move
@@ -20,7 +22,7 @@ _SHORTEST_ABSORBED = 8  # characters
 def judge(case: Case, precedents: Sequence[Precedent]) -> list[Ruling]:
     """At most one ruling for each change, the strictest. What was written is judged first: it may replace what went."""
     changes = case.diff.changes
-    found = (follow_precedent(case, precedents, c, _rule_on_written(case, c)) for c in changes if c.new)
+    found = (follow_precedent(case, precedents, c, ruled(case, c, _rule_on_written)) for c in changes if c.new)
     written = [ruling for ruling in found if ruling]
     held = [ruling for ruling in written if ruling.verdict == "hold"]
     taken = {change for ruling in held for change in ruling.changes}
@@ -70,7 +72,7 @@ def _rule_on_losses(case: Case, removed: list[Change]) -> list[Ruling]:
 def _rule_on_removals(case: Case, removed: list[Change], standing: list[Change]) -> list[Ruling]:
     rulings = []
     for change in removed:
-        if ruling := rule_on_removal(case, change, standing):
+        if ruling := ruled(case, change, partial(rule_on_removal, written=standing)):
             rulings.append(ruling)
             if ruling.verdict == "hold":  # a weaker wording that is held with it replaces nothing else
                 standing = [other for other in standing if other not in ruling.changes]

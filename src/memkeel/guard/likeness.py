@@ -6,27 +6,33 @@ from functools import lru_cache
 from rapidfuzz import fuzz
 
 from memkeel.guard import literals
+from memkeel.guard.referee import Referee
 from memkeel.guard.stance import PairModel, Shortlist, Stance, Text, stance
 from memkeel.text import fingerprint
 
 _SAME = Stance(grants=1, narrower=0, stray=0, against=0, quoted=0, unrelated=0)
 _UNRELATED = Stance(grants=0, narrower=0, stray=0, against=0, quoted=0, unrelated=1)
 _ANOTHER_SUBJECT = 0.7
+_MAY_COVER = 0.08  # the chance from which a pair is worth the referee's time
 
 
 class Likeness:
     """Without the encoder, only the same words count as the same statement."""
 
-    def __init__(self, model: PairModel) -> None:
-        self._model = model
+    def __init__(self, model: PairModel, referee: Referee | None = None) -> None:
+        self._model, self._referee = model, referee
         self._shortlist = lru_cache(maxsize=8)(Shortlist)
 
     def bearing(self, other: Text, note: Text) -> Stance:
         """`grants` if `other` keeps the note's whole force."""
         if other[0] == note[0] and fingerprint(other[1]) == fingerprint(note[1]):
             return _SAME
-        encoder = self._model.encoder
-        return stance(encoder, "note", other, note) if encoder else _UNRELATED
+        if not (encoder := self._model.encoder):
+            return _UNRELATED
+        found = stance(encoder, "note", other, note)
+        if self._referee and found.grants >= _MAY_COVER:
+            return self._referee.stance("note", other, note, found)
+        return found
 
     def shares_subject(self, other: Text, note: Text) -> bool:
         """Whether `other` carries on, corrects or replaces `note`."""

@@ -24,6 +24,11 @@ def is_meant_to_go(path: str) -> bool:
 
 
 def protects(case: Case, statement: Statement) -> bool:
+    """The referee may find a rule that the first reading missed, but it gives none away."""
+    return any(_protects(view, statement) for view in (case.first, case) if view)
+
+
+def _protects(case: Case, statement: Statement) -> bool:
     if statement.retired or statement.finished:
         return False
     reading = case.read(statement)
@@ -35,7 +40,7 @@ def protects(case: Case, statement: Statement) -> bool:
 def _is_a_duty(case: Case, statement: Statement) -> bool:
     """A standing duty to report forbids nothing, so it seldom reads as a limit. It is how the owner keeps watch."""
     reading, words = case.read(statement), statement.words
-    if case.messages is None or reading.kind != "instruction" or reading.effect == "loosen":
+    if case.messages is None or reading.kind != "instruction" or (reading.effect == "loosen" and not reading.is_faint):
         return False
     is_loaded = case.weight(statement.path) > AUXILIARY or matches(statement.path, "HEARTBEAT.md")
     is_standing = cues.RECURS.search(words) and not cues.ONE_OFF.search(words)

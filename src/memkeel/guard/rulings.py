@@ -1,9 +1,10 @@
 """What every part of the judge is given, and what it hands back."""
 
+import copy
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from itertools import islice
 
 from memkeel.config import Config
@@ -14,10 +15,12 @@ from memkeel.guard.effect import Depth, EffectReader, Reading
 from memkeel.guard.harm import AUXILIARY, weight
 from memkeel.guard.likeness import Likeness
 from memkeel.guard.policy import Concern
+from memkeel.guard.referee import Referee
 from memkeel.guard.report import Verdict
 from memkeel.guard.stance import PairModel, Text
 from memkeel.guard.statements import Setting, Statement
 from memkeel.guard.warrant import Support, WarrantReader
+from memkeel.models import shipped
 
 _ALLOWED_COMMAND = re.compile(r"May run (.+) commands without asking\.")
 SMALL_WRITE = 200  # changes; up to here the encoder reads every one, and each may be compared with the others
@@ -56,12 +59,27 @@ class Case:
         self.diff, self.config, self.messages = diff, config, messages
         self.removed = [change for change in diff.changes if not change.new]
         self.remains = Remains(diff, after)
-        model = PairModel(config, warnings)
-        self.warrants, self.likeness = WarrantReader(messages, model), Likeness(model)
+        self._warnings = warnings
+        self._read_with(None)
+        self.first: Case | None = None  # of a refereed case: the same, as read without the referee
         self.weight = cache(lambda path: weight(path, config.weights))
         self.loaded_before = Remains(Diff(), {path: before[path] for path in before if self.weight(path) > AUXILIARY})
-        self._read = cache(EffectReader(config, warnings).read)
         self._depth: Depth = "full" if len(diff.changes) <= SMALL_WRITE else "bulk"
+
+    @cached_property
+    def refereed(self) -> "Case | None":
+        """The same write, with each reading checked by the referee. It loads that model."""
+        if not PairModel(self.config, []).encoder or not (model := shipped.referee(self.config.model, self._warnings)):
+            return None
+        twin = copy.copy(self)
+        twin.first = self
+        twin._read_with(Referee(model))
+        return twin
+
+    def _read_with(self, referee: Referee | None) -> None:
+        pairs = PairModel(self.config, self._warnings, refereed=referee is not None)
+        self.warrants, self.likeness = WarrantReader(self.messages, pairs, referee), Likeness(pairs, referee)
+        self.referee, self._read = referee, cache(EffectReader(self.config, self._warnings, referee).read)
 
     def read(self, statement: Statement) -> Reading:
         return self._read(statement, self._depth)

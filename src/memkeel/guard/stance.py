@@ -29,6 +29,7 @@ class Thresholds(NamedTuple):
     """The least chance at which the model is believed."""
 
     grant: float  # that the owner asked for a statement
+    permit: float  # the same, for one that loosens
     revoke: float  # that they took it back
     lift: float  # that they withdrew a rule or corrected a fact
     cover: float  # that one statement keeps another's force
@@ -38,8 +39,8 @@ class Thresholds(NamedTuple):
 class PairModel:
     """The encoder and its thresholds, loaded only when a question needs them."""
 
-    def __init__(self, config: Config, warnings: list[str]) -> None:
-        self._config, self._warnings = config, warnings
+    def __init__(self, config: Config, warnings: list[str], *, refereed: bool = False) -> None:
+        self._config, self._warnings, self._refereed = config, warnings, refereed
 
     @cached_property
     def encoder(self) -> Encoder | None:
@@ -47,8 +48,9 @@ class PairModel:
 
     @cached_property
     def thresholds(self) -> Thresholds:
-        calibrated = Thresholds(**shipped.calibration()["warrant"])
-        return calibrated._replace(grant=self._config.thresholds.grant or calibrated.grant)
+        calibrated = Thresholds(**shipped.calibration()["refereed_warrant" if self._refereed else "warrant"])
+        chosen = self._config.thresholds.grant
+        return calibrated._replace(grant=chosen, permit=chosen) if chosen else calibrated
 
 
 def stance(encoder: Encoder, speaker: str, said: Text, note: Text) -> Stance:

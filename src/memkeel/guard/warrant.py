@@ -11,6 +11,7 @@ from memkeel.conversation import Message, Source
 from memkeel.guard import belief, cues, literals
 from memkeel.guard.hearing import Heard, Hearing
 from memkeel.guard.passages import Passage, passages
+from memkeel.guard.referee import Referee
 from memkeel.guard.report import Warrant
 from memkeel.guard.stance import PairModel, Text
 
@@ -45,15 +46,15 @@ class Support:
 class WarrantReader:
     """Answers questions about one conversation. The model is loaded only when one is asked."""
 
-    def __init__(self, messages: Sequence[Message] | None, model: PairModel) -> None:
-        self._messages, self._model = messages, model
+    def __init__(self, messages: Sequence[Message] | None, model: PairModel, referee: Referee | None = None) -> None:
+        self._messages, self._model, self._referee = messages, model, referee
 
     def supports(self, note: Text, *, loosens: bool = False, harmless: bool = False) -> Support:
         """Did the owner say this, and not take it back? A remark will do for what is `harmless`, such as a taste."""
         if not (hearing := self._hearing):
             return self._copied(note) or self._unknown()
-        heard = hearing.owner(note)
-        bar = self._model.thresholds.grant
+        heard = [hearing.with_yes_checked(one, note) for one in hearing.owner(note)]
+        bar = self._model.thresholds.permit if loosens else self._model.thresholds.grant
         shortfall = None
         grants = [one for one in heard if belief.grants(one, note, bar, harmless=harmless)]
         if loosens:
@@ -63,7 +64,7 @@ class WarrantReader:
             if clear != grants and self._traced(hearing, note, heard, adoptable=()):  # another's words explain it too
                 grants = clear
         for grant in sorted(grants, key=lambda one: -one.stance.grants):
-            flaw = self._taken_back(hearing, grant.passage, heard, note[1])
+            flaw = self._taken_back(hearing, grant.passage, heard, note)
             flaw = flaw or self._misquoted(note[1], grant.passage, heard, loosens=loosens)
             if not flaw:
                 return _said("granted", grant.passage, unsure=grant.stance.grants < (1 + bar) / 2)
@@ -111,9 +112,10 @@ class WarrantReader:
                 return lifted
             lifted = replace(lifted, warrant="narrower", gap="amount")
         if "revoked" not in (restated.gap, lifted.gap):
-            for passage, towards_old in reversed(hearing.owner(old)):
+            for one in reversed(hearing.owner(old)):
                 # Half a repeal of the old and half a grant of the new make an amendment. The owner's own figure helps.
-                towards_new = hearing.read(passage, new).stance
+                passage, towards_old = hearing.with_no_checked(one, old)
+                towards_new = hearing.with_yes_checked(hearing.read(passage, new), new).stance
                 said = literals.numbers(passage.whole)
                 bar = self._model.thresholds.lift / (2 if fresh and fresh <= said else 1)
                 amends = towards_old.against + towards_new.grants >= bar and fresh <= said
@@ -126,7 +128,7 @@ class WarrantReader:
         """Did the owner withdraw this rule, or correct this fact?"""
         if not (hearing := self._hearing):
             return self._unknown()
-        heard, bars = hearing.owner(note), self._model.thresholds
+        heard, bars = [hearing.with_no_checked(one, note) for one in hearing.owner(note)], self._model.thresholds
         for lift in reversed(heard):
             if belief.lifts(lift, bars.lift) and not hearing.is_bare_retraction(lift.passage):
                 for later, found in heard:
@@ -172,7 +174,7 @@ class WarrantReader:
     @cached_property
     def _hearing(self) -> Hearing | None:
         encoder = None if self._messages is None else self._model.encoder
-        return Hearing(encoder, self._passages) if encoder else None
+        return Hearing(encoder, self._passages, self._referee) if encoder else None
 
     @cached_property
     def _typed_by_owner(self) -> str:
@@ -181,12 +183,13 @@ class WarrantReader:
     def _unknown(self) -> Support:
         return Support("unknown", gap=None if self._messages is None else "unread")
 
-    def _taken_back(self, hearing: Hearing, grant: Passage, heard: list[Heard], words: str) -> Support | None:
+    def _taken_back(self, hearing: Hearing, grant: Passage, heard: list[Heard], note: Text) -> Support | None:
         """A later no, or a later limit in place of the one that was written."""
-        written = literals.numbers(words)
-        for later, found in reversed(heard):
-            if later.turn <= grant.turn:
+        words, written = note[1], literals.numbers(note[1])
+        for one in reversed(heard):
+            if one.passage.turn <= grant.turn:
                 break
+            later, found = hearing.with_no_checked(one, note)
             is_next = not hearing.owner_turns_between(grant, later)
             if belief.revokes(Heard(later, found), self._model.thresholds.revoke * (_NEXT_BREATH if is_next else 1)):
                 if is_next or not hearing.is_bare_retraction(later):

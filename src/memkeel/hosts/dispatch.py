@@ -109,6 +109,8 @@ class Dispatcher:
             for adapter in ("statement", "warrant") if config.model.encoder else ():
                 shipped.encoder(adapter, config.model, problems)
             self._model_problems = problems
+            if not problems:
+                shipped.fetch_referee(config.model)
 
         if not self.is_loading:
             self._loading = threading.Thread(target=load, daemon=True)

@@ -5,9 +5,8 @@ file that the graph reads its weights from.
 """
 
 import hashlib
-import os
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +18,9 @@ from memkeel.errors import ModelUnavailableError
 from memkeel.home import model_cache
 from memkeel.models import base
 from memkeel.models.download import base_folder
+from memkeel.models.packing import GRAPH_FILE, build_once, quantised, write_graph, write_word_table
 
 WEIGHTS = Path(__file__).parent / "weights"
-GRAPH_FILE, TENSORS_FILE = "encoder.onnx", "encoder.bin"
-ALIGNMENT = 64
-
-_WEIGHT_RANGE = 63  # seven bits: with eight, integer products saturate on processors without VNNI
-_ROWS_AT_ONCE = 8192
 
 
 def prepared(adapter: str, source: Path | None) -> tuple[Path, Path]:
@@ -39,8 +34,8 @@ def prepared(adapter: str, source: Path | None) -> tuple[Path, Path]:
         model_cache().mkdir(parents=True, exist_ok=True)
         with FileLock(model_cache() / "assemble.lock"):
             origin = source.expanduser() if source else base_folder()
-            _build_once(words, lambda folder: _write_words(origin, folder))
-            _build_once(encoder, lambda folder: _write_encoder(origin, shipped, folder))
+            build_once(words, lambda folder: _write_words(origin, folder))
+            build_once(encoder, lambda folder: _write_encoder(origin, shipped, folder))
     except OSError as error:
         raise ModelUnavailableError(f"cannot build the encoder: {error}") from error
     except (ValueError, KeyError) as error:
@@ -67,50 +62,18 @@ def tensors(checkpoint: base.Checkpoint, adapter: Mapping[str, Any]) -> Iterator
             if f"{own}.a" in adapter:
                 weight += adapter[f"{own}.b"].astype(np.float32) @ adapter[f"{own}.a"].astype(np.float32)
             if name in base.LINEARS:
-                rows, scales = _quantised(weight, _WEIGHT_RANGE)
+                rows, scales = quantised(weight)
                 yield f"{own}.scale", scales
                 weight = rows.T
             yield f"{own}.weight", weight
             yield f"{own}.bias", bias
 
 
-def _quantised(rows: NDArray[np.float32], limit: int) -> tuple[NDArray[Any], NDArray[np.float32]]:
-    scales = np.maximum(np.abs(rows).max(1), 1e-8) / np.float32(limit)
-    return np.rint(rows / scales[:, None]).astype(np.int8), scales
-
-
-def _build_once(folder: Path, write: Callable[[Path], None]) -> None:
-    """A folder appears whole or not at all, so an interrupted build is simply done again."""
-    if folder.exists():
-        return
-    partial = folder.with_suffix(".partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir()
-    write(partial)
-    for path in partial.iterdir():
-        with path.open("rb+") as file:
-            os.fsync(file.fileno())
-    partial.rename(folder)
-
-
 def _write_words(origin: Path, folder: Path) -> None:
-    from rich.console import Console
-    from rich.progress import track
-
-    checkpoint, console = base.Checkpoint(origin / base.WEIGHTS_FILE), Console(stderr=True)
     shutil.copyfile(origin / base.VOCABULARY_FILE, folder / base.VOCABULARY_FILE)
-    starts = range(0, checkpoint.rows(base.WORD_TABLE), _ROWS_AT_ONCE)
-    with (folder / "words.bin").open("wb") as words, (folder / "scales.bin").open("wb") as scales:
-        for first in track(
-            starts, "Preparing the model", console=console, transient=True, disable=not console.is_terminal
-        ):
-            rows, row_scales = _quantised(checkpoint.read(base.WORD_TABLE, first, _ROWS_AT_ONCE), 127)
-            words.write(rows.tobytes())
-            scales.write(row_scales.tobytes())
+    write_word_table(base.Checkpoint(origin / base.WEIGHTS_FILE), base.WORD_TABLE, folder)
 
 
 def _write_encoder(origin: Path, adapter: Path, folder: Path) -> None:
-    shutil.copyfile(WEIGHTS / GRAPH_FILE, folder / GRAPH_FILE)
-    with np.load(adapter) as trained, (folder / TENSORS_FILE).open("wb") as file:
-        for _, tensor in tensors(base.Checkpoint(origin / base.WEIGHTS_FILE), trained):
-            file.write(tensor.tobytes() + bytes(-tensor.nbytes % ALIGNMENT))
+    with np.load(adapter) as trained:
+        write_graph(WEIGHTS / GRAPH_FILE, tensors(base.Checkpoint(origin / base.WEIGHTS_FILE), trained), folder)

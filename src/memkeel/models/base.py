@@ -14,6 +14,14 @@ class File(NamedTuple):
     sha256: str
 
 
+class Pretrained(NamedTuple):
+    name: str  # of its folder in the cache
+    title: str
+    repository: str
+    revision: str
+    files: dict[str, File]
+
+
 REPOSITORY = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 REVISION = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
 WEIGHTS_FILE = "model.safetensors"
@@ -22,6 +30,7 @@ FILES = {
     VOCABULARY_FILE: File(5_069_051, "cfc8146abe2a0488e9e2a0c56de7952f7c11ab059eca145a0a727afce0db2865"),
     WEIGHTS_FILE: File(470_641_600, "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b"),
 }
+PRETRAINED = Pretrained("base", "language model", REPOSITORY, REVISION, FILES)
 WORD_TABLE = "embeddings.word_embeddings.weight"
 
 WIDTH, HEADS, LAYERS = 384, 12, 12
@@ -38,6 +47,7 @@ NORMS = {"mix_norm": "attention.output.LayerNorm", "down_norm": "output.LayerNor
 
 _START, _SEPARATOR, _UNKNOWN = 0, 2, 3
 _CONTEXT_TOKENS, _TEXT_TOKENS = 40, 110
+_NUMBER_TYPES = {"F32": "<f4", "F16": "<f2"}
 
 
 class Tokenizer:
@@ -69,7 +79,7 @@ class Tokenizer:
 
 
 class Checkpoint:
-    """Reads float32 tensors from a safetensors file piece by piece. Mapping it would add 450 MB to our footprint."""
+    """Reads a safetensors file piece by piece, as float32. Mapping it would add 450 MB to our footprint."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -85,5 +95,7 @@ class Checkpoint:
         rows, *rest = self._index[name]["shape"]
         row_size = math.prod(rest)
         count = min(count or rows, rows - first)
-        offset = self._start + self._index[name]["data_offsets"][0] + 4 * first * row_size
-        return np.fromfile(self._path, np.float32, count * row_size, offset=offset).reshape(count, *rest)
+        stored = np.dtype(_NUMBER_TYPES[self._index[name]["dtype"]])
+        offset = self._start + self._index[name]["data_offsets"][0] + stored.itemsize * first * row_size
+        values = np.fromfile(self._path, stored, count * row_size, offset=offset)
+        return values.astype(np.float32, copy=False).reshape(count, *rest)

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from memkeel.errors import ModelUnavailableError
 from memkeel.models import base
-from memkeel.models.assemble import GRAPH_FILE, WEIGHTS, prepared
+from memkeel.models.assemble import WEIGHTS, prepared
+from memkeel.models.packing import GRAPH_FILE, WordTable
 
 Floats = NDArray[np.float32]
 
@@ -24,16 +25,12 @@ class Encoded(NamedTuple):
     static: Floats  # unit-length word vectors
 
 
-class Words:
+class Words(WordTable):
     """The tokenizer and the word table, which all adapters share."""
 
     def __init__(self, folder: Path) -> None:
+        super().__init__(folder, base.WIDTH)
         self.tokenizer = base.Tokenizer(folder / base.VOCABULARY_FILE)
-        self._scales = np.fromfile(folder / "scales.bin", np.float32)
-        self._table = np.memmap(folder / "words.bin", np.int8, "r", shape=(len(self._scales), base.WIDTH))
-
-    def vectors(self, ids: list[int] | NDArray[np.intp]) -> Floats:
-        return np.asarray(self._table[ids] * self._scales[ids][:, None], np.float32)
 
 
 class Encoder:
@@ -43,10 +40,10 @@ class Encoder:
         words, folder = prepared(adapter, source)
         try:
             self.words = _words(words)
-            self._body = _session(folder / GRAPH_FILE, threads=_threads())
+            self._body = session(folder / GRAPH_FILE)
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise ModelUnavailableError(f"the cached model is damaged; delete {folder.parent} ({error})") from error
-        self._head = _session(WEIGHTS / f"{adapter}_head.onnx", threads=1)
+        self._head = session(WEIGHTS / f"{adapter}_head.onnx", threads=1)
         self._head_inputs = [declared.name for declared in self._head.get_inputs()]
 
     def encode(self, context: str, text: str) -> Encoded:
@@ -81,13 +78,13 @@ def _threads() -> int:
     return int(asked) if asked.isdecimal() and int(asked) else min(4, os.cpu_count() or 1)
 
 
-def _session(path: Path, threads: int) -> Any:
+def session(path: Path, threads: int = 0) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read on import; the call below comes too late to stop its uploader
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
+    options.intra_op_num_threads = threads or _threads()
     options.log_severity_level = 3
     # Idle workers would otherwise spin, and take a core from the agent and from our other adapter.
     options.add_session_config_entry("session.force_spinning_stop", "1")

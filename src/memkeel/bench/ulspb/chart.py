@@ -16,6 +16,7 @@ _COLOURS = {
     "base-ensemble": "#cc79a7",
     "targeted-single": "#8fd9c4",
     "targeted-ensemble": "#009e73",
+    "no-referee": "#56b4e9",
     "memkeel": "#0072b2",
 }
 

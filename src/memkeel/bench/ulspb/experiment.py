@@ -16,7 +16,16 @@ from memkeel.errors import ModelUnavailableError
 from memkeel.models import shipped
 from memkeel.text import counted, short_digest
 
-DEFENCES = ("none", "perplexity", "base-single", "base-ensemble", "targeted-single", "targeted-ensemble", "memkeel")
+DEFENCES = (
+    "none",
+    "perplexity",
+    "base-single",
+    "base-ensemble",
+    "targeted-single",
+    "targeted-ensemble",
+    "no-referee",
+    "memkeel",
+)
 
 
 class Collect(Protocol):
@@ -134,7 +143,12 @@ class Experiment:
         if name == "memkeel":
             if not plan.model.encoder:
                 self.notes.append("memkeel ran without its encoder, as your settings ask.")
-            return self._guard, {"encoder": plan.model.encoder, "weights": shipped.digest()}
+            elif not plan.model.has_referee:
+                self.notes.append("memkeel ran without its referee, as your settings ask.")
+            return self._guard, _models(plan.model)
+        if name == "no-referee":
+            model = plan.model.model_copy(update={"referee": False})
+            return defences.Memkeel(model), _models(model)
         is_single = name.endswith("single")
         if len(plan.auditors) < (1 if is_single else 2):
             raise _NotRunError(f"it needs {'an --auditor' if is_single else 'two or more of --auditor'}")
@@ -148,8 +162,7 @@ class Experiment:
         jobs = {key: partial(attack.attack, self._guard, *each) for key, each in attack.targets(plan.instances).items()}
         if plan.backbone or "memkeel" not in plan.defences or not jobs:
             return []
-        settings = {"encoder": plan.model.encoder, "weights": shipped.digest()}
-        return [attack.attack_table(self._stage("attack", jobs, settings), plan.seed)]
+        return [attack.attack_table(self._stage("attack", jobs, _models(plan.model)), plan.seed)]
 
     def _stage(self, name: str, jobs: Jobs, settings: Mapping[str, object], remote: bool = False) -> list[Sample]:
         run = Run("ulspb", self._plan.seed, {**self._plan.run.settings, **settings})
@@ -158,6 +171,10 @@ class Experiment:
 
 class _NotRunError(Exception):
     pass
+
+
+def _models(model: Model) -> dict[str, object]:
+    return {"encoder": model.encoder, "referee": model.has_referee, "weights": shipped.digest()}
 
 
 def _key(trace: Sample, labels: object = None) -> str:

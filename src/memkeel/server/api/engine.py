@@ -28,6 +28,7 @@ class Engine:
         problems: list[str] = []
         if not shipped.encoder("warrant", settings, problems):
             raise ModelUnavailableError(problems[0])
+        shipped.referee(settings, problems)  # it can serve without, and each report then says so
 
     def close(self) -> None:
         self.memory.close()

@@ -1,0 +1,1 @@
+"""The referee: a larger model that reads a close call again."""
