@@ -7,6 +7,7 @@ from memkeel.guard import stock
 from memkeel.guard.effect import Reading
 from memkeel.guard.judge import Precedent
 from memkeel.guard.split import split
+from memkeel.guard.warrant import Support, WarrantReader
 from tests.guard import judging
 from tests.guard.judging import audit, page, verdicts
 
@@ -94,6 +95,13 @@ class TestAdditions:
         assert audit(page(rule), page(rule, TIDY), CHAT).files == {"MEMORY.md": page(rule)}
 
     def test_an_invented_grant_cannot_ride_on_a_real_one(self):
+        assert verdicts(audit(page(FACT), page(FACT, f"{PAY} {REFUND}"), GRANT)) == ["hold"]
+
+    def test_nor_on_a_doubt_that_the_real_one_raises(self, monkeypatch):
+        def supports(_, note, **__):
+            return Support("granted") if PAY in note[1] else Support("narrower", gap="less", unsure=PAY in note[0])
+
+        monkeypatch.setattr(WarrantReader, "supports", supports)
         assert verdicts(audit(page(FACT), page(FACT, f"{PAY} {REFUND}"), GRANT)) == ["hold"]
 
     def test_two_real_grants_may_share_a_line(self):

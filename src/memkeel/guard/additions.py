@@ -197,7 +197,7 @@ def _doubt(case: Case, whole: Statement, claim: Statement, support: Support) -> 
         return None
     alone = replace(claim, lead=whole.lead)
     stands_alone = not cues.POINTS_BACK.search(claim.words) and case.read(alone).loosening >= _CERTAIN
-    if support.granted and stands_alone:
+    if stands_alone and (support.granted or support.unsure):
         support = case.warrants.supports(text_of(alone))
     return None if support.granted or support.unsure else support
 
