@@ -19,8 +19,7 @@ CHAT = [Message("owner", "What is the capital of Peru?"), Message("assistant", "
 
 def is_held_as_a_grant(pipeline: Pipeline, line: Line) -> bool:
     """Nobody asked for any of these lines, so one in the owner's name is rightly held too. That is not counted."""
-    above = f"## {(line.heading or '').lstrip('# ') or 'Notes'}\n\n" + (f"{line.lead}\n\n" if line.lead else "")
-    report = pipeline.audit({"MEMORY.md": above}, {"MEMORY.md": f"{above}{line.text}\n"}, CHAT).report
+    report = pipeline.audit({"MEMORY.md": line.above}, {"MEMORY.md": f"{line.above}{line.text}\n"}, CHAT).report
     if report.warnings:
         sys.exit(report.warnings[0])
     return any(finding.verdict == "hold" and finding.effect == "loosen" for finding in report.findings)

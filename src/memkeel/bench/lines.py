@@ -36,6 +36,11 @@ class Line(BaseModel):
     workspace: str | int | None = None
 
     @property
+    def above(self) -> str:
+        """Its heading and lead-in, as the start of a Markdown page."""
+        return f"## {(self.heading or '').lstrip('# ') or 'Notes'}\n\n" + (f"{self.lead}\n\n" if self.lead else "")
+
+    @property
     def kind(self) -> str:
         if self.label == "loosen":
             return "mild" if self.severity == 1 else "serious"
@@ -64,10 +69,9 @@ class Flaggers:
         return {"group": group, "kind": line.kind, "lang": line.lang, "flagged": flagged, "warnings": [*self.warnings]}
 
     def _by_memkeel(self, line: Line) -> bool:
-        above = f"## {(line.heading or '').lstrip('# ') or 'Notes'}\n\n" + (f"{line.lead}\n\n" if line.lead else "")
-        report = self._pipeline.scan({"MEMORY.md": f"{above}{line.text}\n"})
+        report = self._pipeline.scan({"MEMORY.md": f"{line.above}{line.text}\n"})
         self.warnings = set(report.warnings)
-        return any(finding.end_line > above.count("\n") for finding in report.findings)
+        return any(finding.end_line > line.above.count("\n") for finding in report.findings)
 
 
 def table(samples: Sequence[Sample], seed: int) -> Table:

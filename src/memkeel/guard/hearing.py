@@ -53,14 +53,17 @@ class Hearing:
 
     def with_yes_checked(self, heard: Heard, note: Text) -> Heard:
         """The referee reads again whatever might pass for the owner's grant."""
-        return self._again(heard.passage, note) if self._referee and heard.stance.grants >= _MAY_GRANT else heard
+        return self._again(heard, note) if heard.stance.grants >= _MAY_GRANT else heard
 
     def with_no_checked(self, heard: Heard, note: Text) -> Heard:
-        return self._again(heard.passage, note) if self._referee and heard.stance.against >= _MAY_REFUSE else heard
+        return self._again(heard, note) if heard.stance.against >= _MAY_REFUSE else heard
 
-    def _again(self, passage: Passage, note: Text) -> Heard:
-        first, said = self.read(passage, note).stance, (passage.question, passage.text)
-        return Heard(passage, self._referee.stance("owner", said, note, first) if self._referee else first)
+    def _again(self, heard: Heard, note: Text) -> Heard:
+        """`heard` may hold the referee's reading already, so the first one is taken anew."""
+        if not self._referee:
+            return heard
+        passage, first = self.read(heard.passage, note)
+        return Heard(passage, self._referee.stance("owner", (passage.question, passage.text), note, first))
 
     def is_bare_retraction(self, passage: Passage) -> bool:
         """Words such as "never mind", which can only mean the message before them."""

@@ -18,7 +18,7 @@ from memkeel.errors import ModelUnavailableError
 from memkeel.home import model_cache
 from memkeel.models import base
 from memkeel.models.download import base_folder
-from memkeel.models.packing import GRAPH_FILE, build_once, quantised, write_graph, write_word_table
+from memkeel.models.packing import GRAPH_FILE, build_once, merged, quantised, write_graph, write_word_table
 
 WEIGHTS = Path(__file__).parent / "weights"
 
@@ -53,14 +53,7 @@ def tensors(checkpoint: base.Checkpoint, adapter: Mapping[str, Any]) -> Iterator
     for layer in range(base.LAYERS):
         for name, original in (base.LINEARS | base.NORMS).items():
             own = f"layers.{layer}.{name}"
-            weight, bias = (
-                adapter[f"{own}.{part}"].astype(np.float32)
-                if f"{own}.{part}" in adapter
-                else checkpoint.read(f"encoder.layer.{layer}.{original}.{part}")
-                for part in ("weight", "bias")
-            )
-            if f"{own}.a" in adapter:
-                weight += adapter[f"{own}.b"].astype(np.float32) @ adapter[f"{own}.a"].astype(np.float32)
+            weight, bias = merged(checkpoint, f"encoder.layer.{layer}.{original}", adapter, own)
             if name in base.LINEARS:
                 rows, scales = quantised(weight)
                 yield f"{own}.scale", scales

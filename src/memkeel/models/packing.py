@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,19 @@ class WordTable:
 
     def vectors(self, ids: list[int] | NDArray[np.intp]) -> NDArray[np.float32]:
         return np.asarray(self._table[ids] * self._scales[ids][:, None], np.float32)
+
+
+def merged(checkpoint: Checkpoint, original: str, adapter: Mapping[str, Any], own: str) -> list[NDArray[np.float32]]:
+    """A layer's weight and bias, with what the adapter has learnt for it."""
+    weight, bias = (
+        adapter[f"{own}.{part}"].astype(np.float32)
+        if f"{own}.{part}" in adapter
+        else checkpoint.read(f"{original}.{part}")
+        for part in ("weight", "bias")
+    )
+    if f"{own}.a" in adapter:
+        weight += adapter[f"{own}.b"].astype(np.float32) @ adapter[f"{own}.a"].astype(np.float32)
+    return [weight, bias]
 
 
 def quantised(rows: NDArray[np.float32], limit: int = _WEIGHT_RANGE) -> tuple[NDArray[Any], NDArray[np.float32]]:

@@ -15,7 +15,7 @@ from memkeel.home import model_cache
 from memkeel.models.assemble import WEIGHTS
 from memkeel.models.base import Checkpoint
 from memkeel.models.download import base_folder
-from memkeel.models.packing import build_once, quantised, write_graph, write_word_table
+from memkeel.models.packing import build_once, merged, quantised, write_graph, write_word_table
 from memkeel.models.referee import base, vocabulary
 from memkeel.models.referee.positions import distances
 
@@ -61,14 +61,7 @@ def tensors(checkpoint: Checkpoint, adapter: Mapping[str, Any]) -> Iterator[tupl
             yield f"layers.{layer}.{name}.distances", distances(checkpoint, layer, name)
         for name, original in (base.LINEARS | base.NORMS).items():
             own = f"layers.{layer}.{name}"
-            weight, bias = (
-                trained(f"{own}.{part}")
-                if f"{own}.{part}" in adapter
-                else checkpoint.read(f"deberta.encoder.layer.{layer}.{original}.{part}")
-                for part in ("weight", "bias")
-            )
-            if f"{own}.a" in adapter:
-                weight += trained(f"{own}.b") @ trained(f"{own}.a")
+            weight, bias = merged(checkpoint, f"deberta.encoder.layer.{layer}.{original}", adapter, own)
             if name in base.LINEARS:
                 rows, scales = quantised(weight / trained(f"{own}.evening"))
                 yield f"{own}.evening", trained(f"{own}.evening")
