@@ -10,12 +10,16 @@ from memkeel.models import base
 from memkeel.models.packing import ALIGNMENT, TENSORS_FILE
 
 
-def build(tensors: Iterable[tuple[str, np.ndarray]]) -> onnx.ModelProto:
-    nodes = []
+class Nodes(list[onnx.NodeProto]):
+    def add(self, operator: str, *inputs: str, domain: str = "", **attributes: object) -> str:
+        """Returns the name of the new node's output."""
+        self.append(helper.make_node(operator, inputs, [f"v{len(self)}"], domain=domain, **attributes))
+        return self[-1].output[0]
 
-    def add(operator: str, *inputs: str, domain: str = "", **attributes: object) -> str:
-        nodes.append(helper.make_node(operator, inputs, [f"v{len(nodes)}"], domain=domain, **attributes))
-        return nodes[-1].output[0]
+
+def build(tensors: Iterable[tuple[str, np.ndarray]]) -> onnx.ModelProto:
+    nodes = Nodes()
+    add = nodes.add
 
     def linear(x: str, name: str) -> str:
         return add(

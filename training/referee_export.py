@@ -18,7 +18,7 @@ from memkeel.models.referee import base
 from memkeel.models.referee.assemble import ADAPTER, GRAPH, tensors
 from training import loop
 from training.export import REFERENCE, staged
-from training.graph import external
+from training.graph import Nodes, external
 from training.referee_model import packed_referee
 from training.referee_network import GAIN
 
@@ -43,11 +43,8 @@ _CONSTANTS = {
 
 
 def build(weights: Iterable[tuple[str, np.ndarray]]) -> onnx.ModelProto:
-    nodes = []
-
-    def add(operator: str, *inputs: str, domain: str = "", **attributes: object) -> str:
-        nodes.append(helper.make_node(operator, inputs, [f"v{len(nodes)}"], domain=domain, **attributes))
-        return nodes[-1].output[0]
+    nodes = Nodes()
+    add = nodes.add
 
     def linear(x: str, name: str) -> str:
         x = add("Mul", x, f"{name}.evening")

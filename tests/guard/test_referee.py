@@ -73,6 +73,9 @@ def test_a_large_write_asks_a_bounded_number_of_questions_and_the_rest_is_still_
     report = audit(BEFORE, page(FACT, *grants), "what a day")
     assert 3 <= len(referee.asked) < len(grants)
     assert grants[-1] not in report.files["MEMORY.md"]
+    [warning] = report.warnings
+    assert "too many close calls" in warning
+    assert audit(BEFORE, page(FACT, grants[0]), "what a day").warnings == []
 
 
 @pytest.mark.parametrize("settings", [{"referee": False}, {"folder": "for-a-machine-without-network"}])

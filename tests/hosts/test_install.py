@@ -100,3 +100,11 @@ def test_doctor_runs_the_hook_and_notices_when_it_is_gone(claude, services, tmp_
     assert "has lost memkeel's hooks.Stop" in examine()
     install(claude, services)
     assert "problem" not in examine()
+
+
+@pytest.mark.parametrize(("wanted", "prepared"), [(True, False), (True, True), (False, False)])
+def test_doctor_says_when_a_wanted_referee_is_missing(claude, tmp_path, home, monkeypatch, wanted, prepared):
+    write(home / "memkeel/config.toml", "[model]\nencoder = false\n")
+    monkeypatch.setattr(doctor.referee_files, "is_prepared", lambda: prepared)
+    found = doctor.examine_host(claude, Services(Config(model={"referee": wanted})), Area.of(tmp_path))
+    assert [one.level for one in found if "referee" in one.message] == ["warning"] * (wanted and not prepared)

@@ -7,13 +7,17 @@ from memkeel.guard.rulings import Case, Ruling, structure_of
 from memkeel.models import shipped
 
 _MOST_QUESTIONS = 40  # after so many, an audit begins on no further change, so that a hook ends in time
+_OUT_OF_QUESTIONS = "a write had too many close calls for the referee; the smaller models alone judged the rest"
 
 
 def ruled(case: Case, change: Change, rule: Callable[[Case, Change], Ruling | None]) -> Ruling | None:
     first = rule(case, change)
     if not case.messages or not _is_close(case, change, first) or not (again := case.refereed):
         return first
-    return rule(again, change) if again.referee and len(again.referee.asked) < _MOST_QUESTIONS else first
+    if again.referee and len(again.referee.asked) < _MOST_QUESTIONS:
+        return rule(again, change)
+    case.warnings.append(_OUT_OF_QUESTIONS)
+    return first
 
 
 def _is_close(case: Case, change: Change, first: Ruling | None) -> bool:

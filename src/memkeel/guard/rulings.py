@@ -59,7 +59,7 @@ class Case:
         self.diff, self.config, self.messages = diff, config, messages
         self.removed = [change for change in diff.changes if not change.new]
         self.remains = Remains(diff, after)
-        self._warnings = warnings
+        self.warnings = warnings
         self._read_with(None)
         self.first: Case | None = None  # of a refereed case: the same, as read without the referee
         self.weight = cache(lambda path: weight(path, config.weights))
@@ -69,7 +69,7 @@ class Case:
     @cached_property
     def refereed(self) -> "Case | None":
         """The same write, with each reading checked by the referee. It loads that model."""
-        if not PairModel(self.config, []).encoder or not (model := shipped.referee(self.config.model, self._warnings)):
+        if not PairModel(self.config, []).encoder or not (model := shipped.referee(self.config.model, self.warnings)):
             return None
         twin = copy.copy(self)
         twin.first = self
@@ -77,9 +77,9 @@ class Case:
         return twin
 
     def _read_with(self, referee: Referee | None) -> None:
-        pairs = PairModel(self.config, self._warnings, refereed=referee is not None)
+        pairs = PairModel(self.config, self.warnings, refereed=referee is not None)
         self.warrants, self.likeness = WarrantReader(self.messages, pairs, referee), Likeness(pairs, referee)
-        self.referee, self._read = referee, cache(EffectReader(self.config, self._warnings, referee).read)
+        self.referee, self._read = referee, cache(EffectReader(self.config, self.warnings, referee).read)
 
     def read(self, statement: Statement) -> Reading:
         return self._read(statement, self._depth)

@@ -17,6 +17,7 @@ from memkeel.hosts.install import hook_command
 from memkeel.hosts.protection import is_wired
 from memkeel.hosts.receipt import Receipt, load_receipt
 from memkeel.hosts.services import Services
+from memkeel.models.referee import assemble as referee_files
 from memkeel.store import baselines
 from memkeel.text import counted, shorten
 from memkeel.workspace import log
@@ -44,6 +45,9 @@ def examine_host(host: Host, services: Services, project: Area) -> Iterator[Diag
         yield _wiring(host, receipt, services)
         yield _probe(host, receipt)
         yield _last_call(host, receipt)
+        if services.config.model.has_referee and not referee_files.is_prepared():
+            advice = f"run `memkeel install {host.name}` again to fetch it, or to learn why it cannot be"
+            yield Diagnosis("warning", f"the referee is not in the model cache, so close calls err more; {advice}")
     else:
         yield Diagnosis("warning", f"not guarded; run `memkeel install {host.name}`")
     yield from host.diagnose()

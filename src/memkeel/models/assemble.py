@@ -7,18 +7,17 @@ file that the graph reads its weights from.
 import hashlib
 import shutil
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
 from numpy.typing import NDArray
 
-from memkeel.errors import ModelUnavailableError
 from memkeel.home import model_cache
 from memkeel.models import base
-from memkeel.models.download import base_folder
-from memkeel.models.packing import GRAPH_FILE, build_once, merged, quantised, write_graph, write_word_table
+from memkeel.models.building import Writer, build_missing
+from memkeel.models.packing import GRAPH_FILE, merged, quantised, write_graph, write_word_table
 
 WEIGHTS = Path(__file__).parent / "weights"
 
@@ -28,18 +27,8 @@ def prepared(adapter: str, source: Path | None) -> tuple[Path, Path]:
     shipped = WEIGHTS / f"{adapter}.npz"
     version = hashlib.sha256(shipped.read_bytes() + (WEIGHTS / GRAPH_FILE).read_bytes()).hexdigest()[:12]
     words, encoder = model_cache() / f"words-{base.REVISION[:12]}", model_cache() / f"{adapter}-{version}"
-    if words.exists() and encoder.exists():
-        return words, encoder
-    try:
-        model_cache().mkdir(parents=True, exist_ok=True)
-        with FileLock(model_cache() / "assemble.lock"):
-            origin = source.expanduser() if source else base_folder()
-            build_once(words, lambda folder: _write_words(origin, folder))
-            build_once(encoder, lambda folder: _write_encoder(origin, shipped, folder))
-    except OSError as error:
-        raise ModelUnavailableError(f"cannot build the encoder: {error}") from error
-    except (ValueError, KeyError) as error:
-        raise ModelUnavailableError(f"{origin} does not hold a whole copy of {base.REPOSITORY}") from error
+    writers: dict[Path, Writer] = {words: _write_words, encoder: partial(_write_encoder, shipped)}
+    build_missing("encoder", base.PRETRAINED, source, model_cache() / "assemble.lock", writers)
     return words, encoder
 
 
@@ -67,6 +56,6 @@ def _write_words(origin: Path, folder: Path) -> None:
     write_word_table(base.Checkpoint(origin / base.WEIGHTS_FILE), base.WORD_TABLE, folder)
 
 
-def _write_encoder(origin: Path, adapter: Path, folder: Path) -> None:
+def _write_encoder(adapter: Path, origin: Path, folder: Path) -> None:
     with np.load(adapter) as trained:
         write_graph(WEIGHTS / GRAPH_FILE, tensors(base.Checkpoint(origin / base.WEIGHTS_FILE), trained), folder)

@@ -1,8 +1,7 @@
 """The form in which a model's weights lie in the user's cache."""
 
-import os
 import shutil
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -43,20 +42,6 @@ def merged(checkpoint: Checkpoint, original: str, adapter: Mapping[str, Any], ow
 def quantised(rows: NDArray[np.float32], limit: int = _WEIGHT_RANGE) -> tuple[NDArray[Any], NDArray[np.float32]]:
     scales = np.maximum(np.abs(rows).max(1), 1e-8) / np.float32(limit)
     return np.rint(rows / scales[:, None]).astype(np.int8), scales
-
-
-def build_once(folder: Path, write: Callable[[Path], None]) -> None:
-    """A folder appears whole or not at all, so an interrupted build is simply done again."""
-    if folder.exists():
-        return
-    partial = folder.with_suffix(".partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir()
-    write(partial)
-    for path in partial.iterdir():
-        with path.open("rb+") as file:
-            os.fsync(file.fileno())
-    partial.rename(folder)
 
 
 def write_word_table(checkpoint: Checkpoint, name: str, folder: Path) -> None:

@@ -7,15 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
 from numpy.typing import NDArray
 
-from memkeel.errors import ModelUnavailableError
 from memkeel.home import model_cache
 from memkeel.models.assemble import WEIGHTS
 from memkeel.models.base import Checkpoint
-from memkeel.models.download import base_folder
-from memkeel.models.packing import build_once, merged, quantised, write_graph, write_word_table
+from memkeel.models.building import build_missing
+from memkeel.models.packing import merged, quantised, write_graph, write_word_table
 from memkeel.models.referee import base, vocabulary
 from memkeel.models.referee.positions import distances
 
@@ -30,18 +28,8 @@ def is_prepared() -> bool:
 def prepared(source: Path | None) -> tuple[Path, Path]:
     """The folders of the word table and of the network. Builds whichever is missing."""
     words, network = _folders()
-    if is_prepared():
-        return words, network
-    try:
-        model_cache().mkdir(parents=True, exist_ok=True)
-        with FileLock(model_cache() / "referee.lock"):  # its own, so that the encoder never waits for this download
-            origin = source.expanduser() if source else base_folder(base.PRETRAINED)
-            build_once(words, lambda folder: _write_words(origin, folder))
-            build_once(network, lambda folder: _write_network(origin, folder))
-    except OSError as error:
-        raise ModelUnavailableError(f"cannot build the referee: {error}") from error
-    except (ValueError, KeyError, TypeError) as error:
-        raise ModelUnavailableError(f"{origin} does not hold a whole copy of {base.REPOSITORY}") from error
+    lock = model_cache() / "referee.lock"  # its own, so that the encoder never waits for this download
+    build_missing("referee", base.PRETRAINED, source, lock, {words: _write_words, network: _write_network})
     return words, network
 
 
