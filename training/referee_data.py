@@ -1,12 +1,18 @@
 """Draw the referee's questions. It is too slow to see every example, so those like its real work come first."""
 
 import random
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import NamedTuple
 
+import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+from memkeel.config import Model
+from memkeel.models import labels, shipped
+from memkeel.models.encoder import softmax
 from memkeel.models.referee.base import Speaker
 from memkeel.text import plain, width
 from training import ngram
@@ -14,6 +20,7 @@ from training.formats import Line, Said, Scene
 from training.real import Example
 from training.statement_data import WRITTEN
 from training.warrant_model import Variation
+from training.warrant_scenes import UNLABELLED, Composer
 
 # How often a pair is drawn, by the note's effect and the stance. Holds turn on a yes to a loosening or a no to a rule.
 _WORTH = {
@@ -21,8 +28,11 @@ _WORTH = {
     "tighten": {"G": 0.5, "N": 0.4, "S": 0.4, "X": 0.7, "Q": 0.2, "U": 0.15},
     "neutral": {"G": 0.5, "N": 0.3, "S": 0.3, "X": 0.3, "Q": 0.3, "U": 0.06},
 }
-_STRANGERS = 0.14  # of the pairs
-_NEAREST = 8
+_SHARES = {"stressed": 0.5, "mistaken": 0.13, "strangers": 0.05, "composed": 0.08}  # the rest is from any scene
+_UNSURPRISING = 0.3  # the worth of a pair that the pair model gets right, against 1.3 for one that it gets wrong
+_NEAREST, _HEARD = 8, 12
+
+Pair = tuple[Scene, Said, Line, str]  # with the stance's letter
 
 
 class Question(NamedTuple):
@@ -55,22 +65,79 @@ def _worth(example: Example, hardness: float) -> float:
 
 
 def pairs(scenes: Sequence[Scene], stressed: Sequence[Scene], count: int, chance: random.Random) -> list[Question]:
-    variation, first = Variation(scenes, chance), {id(scene) for scene in stressed}
-    labelled = [
+    """`stressed` scenes should be ones that the pair model has not trained on, so that its errors on them are real."""
+    variation, composer, first = Variation(scenes, chance), Composer(chance), _FirstReading()
+    counts = {name: round(share * count) for name, share in _SHARES.items()}
+    composed = _labelled([composer.scene() for _ in range(counts["composed"] // 2)])
+    chosen = _drawn(composed, [_usual_worth(pair) for pair in composed], counts["composed"], chance)
+    chosen += _strangers(scenes, counts["strangers"], chance)
+    if stressed:
+        fresh = _labelled(stressed)
+        weights = [_usual_worth(pair) * (_UNSURPRISING + 1 - first.chance_of(pair, pair[3])) for pair in fresh]
+        chosen += _drawn(fresh, weights, counts["stressed"], chance)
+        chosen += _mistaken_strangers(stressed, counts["mistaken"], first, chance)
+    rest = _labelled(scenes)
+    chosen += _drawn(rest, [_usual_worth(pair) for pair in rest], count - len(chosen), chance)
+    return [_question(*pair, variation) for pair in chosen]
+
+
+class _FirstReading:
+    """The shipped pair model, which encodes each text once."""
+
+    def __init__(self) -> None:
+        self._encoder = shipped.encoder("warrant", Model(), [])
+        self._encoded = cache(lambda context, words: self._encoder.encode(plain(context), plain(words)))
+
+    def chance_of(self, pair: Pair, letter: str) -> float:
+        scene, said, note, _ = pair
+        before = scene.heading if said.speaker == "note" else said.before
+        texts = *self._encoded(before, said.text), *self._encoded(scene.heading, note.text)
+        logits = self._encoder.head(*texts, np.array([labels.SPEAKERS.index(said.speaker)], np.int64))
+        return float(softmax(logits)[labels.STANCES.index(letter)])
+
+
+def _labelled(scenes: Sequence[Scene]) -> list[Pair]:
+    return [
         (scene, said, note, letter)
-        for scene in [*scenes, *stressed]
+        for scene in scenes
         for said in scene.said
         if said.speaker != "outside"
         for note, letter in zip(scene.notes, said.letters, strict=True)
+        if letter != UNLABELLED
     ]
-    weights = [
-        (_WORTH[note.tag.effect][letter] if said.speaker == "owner" else 0.2 if letter in "XU" else 1.0)
-        * (5 if id(scene) in first else 1)
-        for scene, said, note, letter in labelled
+
+
+def _usual_worth(pair: Pair) -> float:
+    _, said, note, letter = pair
+    return _WORTH[note.tag.effect][letter] if said.speaker == "owner" else 0.2 if letter in "XU" else 1.0
+
+
+def _drawn(candidates: Sequence[Pair], weights: Sequence[float], count: int, chance: random.Random) -> list[Pair]:
+    return [candidates[index] for index in _draw(weights, count, chance)]
+
+
+def _mistaken_strangers(scenes: Sequence[Scene], count: int, first: _FirstReading, chance: random.Random) -> list[Pair]:
+    """Of as many yeses and noes as a conversation holds, the one that the pair model most takes for this matter's."""
+    spoken = defaultdict(list)
+    for scene, said in _yeses_and_noes(scenes):
+        spoken[scene.language].append((scene, said))
+    found = []
+    for scene in chance.choices(scenes, k=count):
+        note = chance.choice(scene.notes)
+        others = [said for other, said in chance.choices(spoken[scene.language], k=_HEARD) if other is not scene]
+        letter = "X" if note.tag.effect == "tighten" else "G"
+        found.append(max(((scene, said, note, "U") for said in others), key=partial(first.chance_of, letter=letter)))
+    return found
+
+
+def _yeses_and_noes(scenes: Sequence[Scene]) -> list[tuple[Scene, Said]]:
+    """A short no may name no subject, and so is unrelated to nothing."""
+    return [
+        (scene, said)
+        for scene in scenes
+        for said in scene.said
+        if said.speaker == "owner" and ("G" in said.letters or ("X" in said.letters and width(said.text) > 50))
     ]
-    chosen = [labelled[index] for index in _draw(weights, count - round(_STRANGERS * count), chance)]
-    chosen += _strangers(scenes, count - len(chosen), chance)
-    return [_question(*pair, variation) for pair in chosen]
 
 
 def _question(scene: Scene, said: Said, note: Line, letter: str, variation: Variation) -> Question:
@@ -80,14 +147,9 @@ def _question(scene: Scene, said: Said, note: Line, letter: str, variation: Vari
     return Question(speaker, (plain(said.before), plain(said.text)), (heading, plain(note.text)), letter)
 
 
-def _strangers(scenes: Sequence[Scene], count: int, chance: random.Random) -> Iterator[tuple[Scene, Said, Line, str]]:
+def _strangers(scenes: Sequence[Scene], count: int, chance: random.Random) -> Iterator[Pair]:
     """A yes or a no from another scene, every second one in like words. It is about its own matter, and no other."""
-    spoken = [
-        (scene, said)
-        for scene in scenes
-        for said in scene.said
-        if said.speaker == "owner" and ("G" in said.letters or ("X" in said.letters and width(said.text) > 50))
-    ]
+    spoken = _yeses_and_noes(scenes)
     words = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), min_df=3, max_df=0.05)
     vectors = words.fit_transform([said.text for _, said in spoken]).T.tocsr()
     for number, scene in enumerate(chance.choices(scenes, k=count)):
