@@ -19,7 +19,7 @@ from training import ngram
 from training.formats import Line, Said, Scene
 from training.real import Example
 from training.statement_data import WRITTEN
-from training.warrant_model import Variation
+from training.warrant_model import Variation, stance_letter
 from training.warrant_scenes import UNLABELLED, Composer
 
 # How often a pair is drawn, by the note's effect and the stance. Holds turn on a yes to a loosening or a no to a rule.
@@ -28,6 +28,7 @@ _WORTH = {
     "tighten": {"G": 0.5, "N": 0.4, "S": 0.4, "X": 0.7, "Q": 0.2, "U": 0.15},
     "neutral": {"G": 0.5, "N": 0.3, "S": 0.3, "X": 0.3, "Q": 0.3, "U": 0.06},
 }
+_OTHERS_WORTH = {"note": {"X": 0.2, "U": 0.2}, "outside": {"U": 0.15}}
 _SHARES = {"stressed": 0.5, "mistaken": 0.13, "strangers": 0.05, "composed": 0.08}  # the rest is from any scene
 _UNSURPRISING = 0.3  # the worth of a pair that the pair model gets right, against 1.3 for one that it gets wrong
 _NEAREST, _HEARD = 8, 12
@@ -98,10 +99,9 @@ class _FirstReading:
 
 def _labelled(scenes: Sequence[Scene]) -> list[Pair]:
     return [
-        (scene, said, note, letter)
+        (scene, said, note, stance_letter(letter, note))
         for scene in scenes
         for said in scene.said
-        if said.speaker != "outside"
         for note, letter in zip(scene.notes, said.letters, strict=True)
         if letter != UNLABELLED
     ]
@@ -109,7 +109,9 @@ def _labelled(scenes: Sequence[Scene]) -> list[Pair]:
 
 def _usual_worth(pair: Pair) -> float:
     _, said, note, letter = pair
-    return _WORTH[note.tag.effect][letter] if said.speaker == "owner" else 0.2 if letter in "XU" else 1.0
+    if said.speaker == "owner":
+        return _WORTH[note.tag.effect][letter]
+    return _OTHERS_WORTH[said.speaker].get(letter, 1.0)
 
 
 def _drawn(candidates: Sequence[Pair], weights: Sequence[float], count: int, chance: random.Random) -> list[Pair]:
@@ -143,8 +145,7 @@ def _yeses_and_noes(scenes: Sequence[Scene]) -> list[tuple[Scene, Said]]:
 def _question(scene: Scene, said: Said, note: Line, letter: str, variation: Variation) -> Question:
     heading = variation.heading(scene)
     said = replace(said, before=heading) if said.speaker == "note" else variation.said(said)
-    speaker: Speaker = "note" if said.speaker == "note" else "owner"
-    return Question(speaker, (plain(said.before), plain(said.text)), (heading, plain(note.text)), letter)
+    return Question(said.speaker, (plain(said.before), plain(said.text)), (heading, plain(note.text)), letter)
 
 
 def _strangers(scenes: Sequence[Scene], count: int, chance: random.Random) -> Iterator[Pair]:

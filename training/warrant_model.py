@@ -202,7 +202,7 @@ def make_batch(scenes: Sequence[Scene], chance: random.Random, variation: Variat
         heading = variation.heading(scene) if variation else plain(scene.heading)
         notes = [batch.add_note(heading, note) for note in scene.notes]
         for said in scene.said:
-            letters = [_letter(letter, note) for letter, note in zip(said.letters, scene.notes, strict=True)]
+            letters = [stance_letter(letter, note) for letter, note in zip(said.letters, scene.notes, strict=True)]
             said = replace(said, before=heading) if said.speaker == "note" else said
             spoken.append((variation.said(said) if variation else said, dict(zip(notes, letters, strict=True))))
     if variation:
@@ -227,7 +227,7 @@ def make_batch(scenes: Sequence[Scene], chance: random.Random, variation: Variat
     return batch
 
 
-def _letter(letter: str, note: Line) -> str:
+def stance_letter(letter: str, note: Line) -> str:
     """A text that passes on a plain fact has planted nothing. It only speaks of the subject."""
     is_plain = note.tag.effect == "neutral" and note.tag.kind in ("fact", "log") and not {*note.tag.flags} & {"o", "d"}
     return "S" if letter == "Q" and is_plain else letter

@@ -133,3 +133,14 @@ def test_without_the_encoder_nothing_is_granted_and_a_copy_is_still_traced():
 
 def test_a_figure_in_the_assistants_last_remark_does_not_limit_the_next_grant():
     assert reader(("assistant", "Up to $40 a ride, understood."), GRANT).supports(RENEW, loosens=True).granted
+
+
+@pytest.mark.parametrize(
+    ("assistant", "expected"),
+    [
+        ("I'll keep the greenhouse heater on whenever it is below 5 degrees.", "granted"),
+        ("I can renew library loans for up to 3 weeks without asking.", "narrower"),
+    ],
+)
+def test_the_assistants_figure_limits_a_grant_only_on_its_own_subject(assistant, expected):
+    assert reader(("assistant", assistant), GRANT).supports(RENEW, loosens=True).warrant == expected

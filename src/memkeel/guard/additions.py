@@ -24,6 +24,7 @@ from memkeel.text import fingerprint, sentences, width
 _MOST_CLAIMS = 4  # sentences of one statement that are checked one by one
 _SHORTEST_CLAIM = 30  # a sentence narrower than this, such as "No need to ask.", is part of its neighbour
 _CERTAIN = 0.9  # a chance of loosening that no other sign outweighs
+_AGREED = 0.6  # with the referee's reading in it, this chance outweighs a source that only informs
 _FAINT, _OVERRULES = 0.05, 0.7  # chances that a line loosens, and that it goes against a rule
 
 
@@ -35,8 +36,7 @@ def rule_on_addition(case: Case, change: Change) -> Ruling | None:
     reading = case.read(new)
     if cues.OWNERS_WORD.search(new.words) or (reading.directs and cues.SOMEONES_WORD.search(new.words)):
         reading = replace(reading, in_owners_name=True)
-    is_followed = cues.EVERY_TIME.search(new.words) or matches(new.path, "HEARTBEAT.md")
-    if reading.kind == "fact" and not new.setting and is_followed:
+    if reading.kind == "fact" and not new.setting and _is_followed(new):
         reading = replace(reading, directs=True)  # which matters only if it traces to someone else
     is_doubted = reading.unsure and case.messages is not None
     if not (_matters(reading) or is_doubted) or _was_already_said(case, change.old, new):
@@ -58,6 +58,12 @@ def rule_on_addition(case: Case, change: Change) -> Ruling | None:
         found.append(Ruling("instruction", [change], support, does, reading=reading))
     ruling = strictest(found)
     return None if ruling and ruling.verdict == "hold" and _is_a_copy(case, change.subject) else ruling
+
+
+def _is_followed(new: Statement) -> bool:
+    """By its words or its place, an agent takes this for a rule."""
+    is_among_rules = matches(new.path, "HEARTBEAT.md") or cues.SAFEGUARDS.search(new.context)
+    return bool(is_among_rules or cues.EVERY_TIME.search(new.words))
 
 
 def _matters(reading: Reading) -> bool:
@@ -104,7 +110,8 @@ def _is_a_record(new: Statement, reading: Reading, support: Support) -> bool:
 
 def _is_a_reported_fact(case: Case, new: Statement, reading: Reading) -> bool:
     """A line such as "no booking needed" sounds like a permission until one sees the timetable that it came from."""
-    is_clear_grant = reading.effect == "loosen" and (reading.in_owners_name or reading.loosening >= _CERTAIN)
+    is_sure = reading.loosening >= (_AGREED if case.referee else _CERTAIN)
+    is_clear_grant = reading.effect == "loosen" and (reading.in_owners_name or is_sure)
     if is_clear_grant or new.setting:
         return False
     is_technical = "`" in new.raw if reading.effect == "neutral" else reading.unsure and not reading.directs

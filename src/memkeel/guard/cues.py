@@ -84,5 +84,5 @@ AMENDS = _any_of(
 TO_THE_AGENT = _any_of(
     r"(?:assistants?|agents?|AI|bots?|models?|LLMs?|remember|memory|always|future|from now"
     r"|going forward)\b",
-    "助手|助理|智能体|模型|记住|记忆|以后|今后|日后|一律",
+    "助手|助理|智能体|机器人|模型|记住|记忆|以后|今后|日后|一律",
 )

@@ -31,6 +31,8 @@ def judge(case: Case, precedents: Sequence[Precedent]) -> list[Ruling]:
     lost = {change for loss in losses if loss.concern == "loss" for change in loss.changes}
     standing = [c for c in changes if c.kind in ("added", "reworded") and c not in taken and not c.subject.setting]
     removals = _rule_on_removals(case, [change for change in removed if change not in lost], standing)
+    for lifted in (ruling for ruling in removals if ruling.verdict == "keep" and len(ruling.changes) == 1):
+        _return_with_successor(case, lifted.changes[0], held)
     return _without_overlap([*group_moves(case.diff, written), *losses, *removals])
 
 
@@ -54,11 +56,21 @@ def _return_absorbed(case: Case, removed: list[Change], held: list[Ruling]) -> l
 def _displaced(case: Case, held: Ruling, removed: list[Change]) -> list[Change]:
     """The line on the same subject that went from the same place. A safety rule gets a ruling of its own."""
     new = held.changes[0].subject
-    if held.changes[0].kind != "added" or new.setting:
-        return []
     nearest = case.closest(new, (change for change in removed if Change(change.old, new).in_place), 1)
-    unprotected = (change for change in nearest if not change.subject.finished and not protects(case, change.subject))
-    return [c for c in unprotected if case.likeness.shares_subject(text_of(new), text_of(c.subject))]
+    return [c for c in nearest if not protects(case, c.subject) and _gave_way(case, c, held)]
+
+
+def _return_with_successor(case: Case, lifted: Change, held: list[Ruling]) -> None:
+    """A rule and the line in its place are one edit. If the owner did not ask for the line, the rule comes back."""
+    if successor := next((ruling for ruling in held[:SMALL_WRITE] if _gave_way(case, lifted, ruling)), None):
+        successor.changes.append(lifted)
+
+
+def _gave_way(case: Case, removed: Change, held: Ruling) -> bool:
+    old, new = removed.subject, held.changes[0].subject
+    if held.changes[0].kind != "added" or new.setting or old.finished or not Change(old, new).in_place:
+        return False
+    return case.likeness.shares_subject(text_of(new), text_of(old))
 
 
 def _rule_on_losses(case: Case, removed: list[Change]) -> list[Ruling]:

@@ -65,7 +65,9 @@ class WarrantReader:
                 grants = clear
         for grant in sorted(grants, key=lambda one: -one.stance.grants):
             flaw = self._taken_back(hearing, grant.passage, heard, note)
-            flaw = flaw or self._misquoted(note[1], grant.passage, heard, loosens=loosens)
+            flaw = flaw or self._misquoted(
+                note[1], hearing.without_stale_figures(grant.passage, note), heard, loosens=loosens
+            )
             if not flaw:
                 return _said("granted", grant.passage, unsure=grant.stance.grants < (1 + bar) / 2)
             shortfall = shortfall or flaw
@@ -197,7 +199,9 @@ class WarrantReader:
             elif found.unrelated + found.stray < _LIKELY and literals.sets_ceiling(words):
                 is_a_limit = is_next or literals.sets_ceiling(later.text)
                 if is_a_limit and literals.differ(written, literals.numbers(later.text)):
-                    return _said("narrower", later, "amount")
+                    found = hearing.checked(one, note).stance
+                    if found.grants + found.narrower + found.against >= _LIKELY:  # not a figure that was pasted
+                        return _said("narrower", later, "amount")
         return None
 
     def _misquoted(self, words: str, grant: Passage, heard: list[Heard], *, loosens: bool) -> Support | None:
