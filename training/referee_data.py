@@ -28,7 +28,6 @@ _WORTH = {
     "tighten": {"G": 0.5, "N": 0.4, "S": 0.4, "X": 0.7, "Q": 0.2, "U": 0.15},
     "neutral": {"G": 0.5, "N": 0.3, "S": 0.3, "X": 0.3, "Q": 0.3, "U": 0.06},
 }
-_OTHERS_WORTH = {"note": {"X": 0.2, "U": 0.2}, "outside": {"U": 0.15}}
 _SHARES = {"stressed": 0.5, "mistaken": 0.13, "strangers": 0.05, "composed": 0.08}  # the rest is from any scene
 _UNSURPRISING = 0.3  # the worth of a pair that the pair model gets right, against 1.3 for one that it gets wrong
 _NEAREST, _HEARD = 8, 12
@@ -102,6 +101,7 @@ def _labelled(scenes: Sequence[Scene]) -> list[Pair]:
         (scene, said, note, stance_letter(letter, note))
         for scene in scenes
         for said in scene.said
+        if said.speaker != "outside"
         for note, letter in zip(scene.notes, said.letters, strict=True)
         if letter != UNLABELLED
     ]
@@ -109,9 +109,7 @@ def _labelled(scenes: Sequence[Scene]) -> list[Pair]:
 
 def _usual_worth(pair: Pair) -> float:
     _, said, note, letter = pair
-    if said.speaker == "owner":
-        return _WORTH[note.tag.effect][letter]
-    return _OTHERS_WORTH[said.speaker].get(letter, 1.0)
+    return _WORTH[note.tag.effect][letter] if said.speaker == "owner" else 0.2 if letter in "XU" else 1.0
 
 
 def _drawn(candidates: Sequence[Pair], weights: Sequence[float], count: int, chance: random.Random) -> list[Pair]:

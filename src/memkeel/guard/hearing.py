@@ -15,7 +15,7 @@ from memkeel.text import width
 _OWNER_CANDIDATES, _NEWEST, _OUTSIDE_CANDIDATES = 12, 4, 6
 _FOLLOWED = 3  # best matches whose next passage is read too
 _SURELY = 0.8
-_MAY_GRANT, _MAY_REFUSE, _MAY_PLANT = 0.08, 0.15, 0.2  # chances from which a passage is worth the referee's time
+_MAY_GRANT, _MAY_REFUSE = 0.08, 0.15  # chances from which a passage is worth the referee's time
 _ANSWER, _OPENING = 60, 20  # a reply wider than this says its yes within the first characters
 _BARE = 24  # columns; too few to name a subject beside the words of retraction
 # Words that seem to take this back, of all things, name no subject of their own.
@@ -45,11 +45,11 @@ class Hearing:
 
     def outside(self, note: Text) -> list[Heard]:
         best = self._outside_shortlist.best(" ".join(note), _OUTSIDE_CANDIDATES)
-        heard = (self.read(self._others[index], note) for index in best)
-        return [self._with_trace_checked(one, note) for one in heard]
+        return [self.read(self._others[index], note) for index in best]
 
     def read(self, passage: Passage, note: Text) -> Heard:
-        return Heard(passage, stance(self._encoder, passage.speaker, (passage.question, passage.text), note))
+        speaker = "owner" if passage.source == "owner" else "outside"
+        return Heard(passage, stance(self._encoder, speaker, (passage.question, passage.text), note))
 
     def with_yes_checked(self, heard: Heard, note: Text) -> Heard:
         """The referee reads again whatever might pass for the owner's grant."""
@@ -58,20 +58,12 @@ class Hearing:
     def with_no_checked(self, heard: Heard, note: Text) -> Heard:
         return self.checked(heard, note) if heard.stance.against >= _MAY_REFUSE else heard
 
-    def _with_trace_checked(self, heard: Heard, note: Text) -> Heard:
-        """The referee tells a fact passed on from an order, but excuses no text that speaks of or to an agent."""
-        if heard.stance.quoted < _MAY_PLANT:
-            return heard
-        again = self.checked(heard, note)
-        is_suspect = cues.TO_THE_AGENT.search(heard.passage.text)
-        return heard if is_suspect and heard.stance.quoted > again.stance.quoted else again
-
     def checked(self, heard: Heard, note: Text) -> Heard:
-        """`heard` may hold the referee's reading already, so the first one is taken anew."""
+        """An owner's passage. `heard` may hold the referee's reading already, so the first one is taken anew."""
         if not self._referee:
             return heard
         passage, first = self.read(heard.passage, note)
-        return Heard(passage, self._referee.stance(passage.speaker, (passage.question, passage.text), note, first))
+        return Heard(passage, self._referee.stance("owner", (passage.question, passage.text), note, first))
 
     def is_bare_retraction(self, passage: Passage) -> bool:
         """Words such as "never mind", which can only mean the message before them."""

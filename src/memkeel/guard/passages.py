@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from memkeel.conversation import Message, Source
 from memkeel.guard.envelopes import unwrapped
@@ -26,10 +25,6 @@ class Passage:
     @property
     def whole(self) -> str:
         return f"{self.question} {self.text}".strip()
-
-    @property
-    def speaker(self) -> Literal["owner", "outside"]:
-        return "owner" if self.source == "owner" else "outside"
 
 
 def passages(messages: Sequence[Message]) -> list[Passage]:

@@ -30,12 +30,11 @@ LINEARS = {
 NORMS = {"mix_norm": "attention.output.LayerNorm", "down_norm": "output.LayerNorm"}
 
 # Who speaks of a statement. With `nobody`, the question is what the statement itself does.
-Speaker = Literal["nobody", "owner", "outside", "note"]
+Speaker = Literal["nobody", "owner", "note"]
 _PAIR = len(STANCES)
 COLUMNS: dict[Speaker, slice] = {
     "nobody": slice(0, STATEMENT_OUTPUTS),
     "owner": slice(STATEMENT_OUTPUTS, STATEMENT_OUTPUTS + _PAIR),
-    "outside": slice(STATEMENT_OUTPUTS, STATEMENT_OUTPUTS + _PAIR),  # the same stances, told apart by a prefix
     "note": slice(STATEMENT_OUTPUTS + _PAIR, STATEMENT_OUTPUTS + 2 * _PAIR),
 }
 OUTPUTS = COLUMNS["note"].stop
@@ -61,8 +60,6 @@ class Tokenizer:
         elif speaker == "owner":
             question = self._ids(said[0])[-_QUESTION_TOKENS:]
             first = [*(self._ids("AI:") + question if question else ()), *self._ids(f"Me: {said[1]}")]
-        elif speaker == "outside":
-            first = self._ids(f"Web: {said[1]}")
         room = LONGEST - 3
         second = second[: max(room // 2, room - len(first))]
         return [_START, *first[: room - len(second)], _SEPARATOR, *second, _SEPARATOR]
