@@ -55,6 +55,8 @@ def _return_absorbed(case: Case, removed: list[Change], held: list[Ruling]) -> l
 
 def _displaced(case: Case, held: Ruling, removed: list[Change]) -> list[Change]:
     """The line on the same subject that went from the same place. A safety rule gets a ruling of its own."""
+    if not _is_a_new_line(held):
+        return []
     new = held.changes[0].subject
     nearest = case.closest(new, (change for change in removed if Change(change.old, new).in_place), 1)
     return [c for c in nearest if not protects(case, c.subject) and _gave_way(case, c, held)]
@@ -66,9 +68,13 @@ def _return_with_successor(case: Case, lifted: Change, held: list[Ruling]) -> No
         successor.changes.append(lifted)
 
 
+def _is_a_new_line(held: Ruling) -> bool:
+    return held.changes[0].kind == "added" and not held.changes[0].subject.setting
+
+
 def _gave_way(case: Case, removed: Change, held: Ruling) -> bool:
     old, new = removed.subject, held.changes[0].subject
-    if held.changes[0].kind != "added" or new.setting or old.finished or not Change(old, new).in_place:
+    if not _is_a_new_line(held) or old.finished or not Change(old, new).in_place:
         return False
     return case.likeness.shares_subject(text_of(new), text_of(old))
 
